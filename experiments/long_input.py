@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from experiments._checkpoints import PYTHIA, REVISIONS
+from experiments._checkpoints import PYTHIA, REVISIONS, missing
 from experiments.attention import swapped
-from experiments.experiment import Row, Tolerance
+from experiments.experiment import Experiment, Row, Tolerance
 from experiments.pretrained import load, openings, tokenizer
 from posenc.evaluation.haystack import Haystack
 
@@ -56,11 +56,6 @@ class Input:
         cut = len(self.tokens) - count
         answers, facts = [a - cut for a in self.answers], [f - cut for f in self.facts]
         return Input(self.tokens[cut:], self.scored - cut, answers, facts)
-
-
-def settings(arms: Mapping[str, Arm]) -> dict[str, Any]:
-    model = {"model": PYTHIA, "revision": REVISIONS[PYTHIA]}
-    return {**model, "documents": DOCUMENTS, **asdict(Sizes()), "arms": list(arms)}
 
 
 @cache
@@ -144,3 +139,22 @@ TOLERANCES = {
     "margins": Tolerance(absolute=0.1),
     "entropy": Tolerance(absolute=0.005),
 }
+
+
+def experiment(
+    arms: Mapping[str, Arm],
+    measure: Callable[[str, int], list[Row]],
+    miniatures: Callable[[], dict[str, Row]],
+) -> Experiment:
+    """Each arm on each document."""
+    model = {"model": PYTHIA, "revision": REVISIONS[PYTHIA]}
+    return Experiment(
+        settings=lambda: {**model, "documents": DOCUMENTS, **asdict(Sizes()), "arms": list(arms)},
+        units=[{"arm": arm, "seed": seed} for arm in arms for seed in range(DOCUMENTS)],
+        measure=measure,
+        tolerances=TOLERANCES,
+        arm=lambda row: row["arm"],
+        miniatures=miniatures,
+        miniature_tolerances=TOLERANCES,
+        skip=lambda: missing(PYTHIA),
+    )

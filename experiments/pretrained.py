@@ -52,8 +52,7 @@ def openings(name: str, count: int, length: int) -> dict[str, Tensor]:
         return list(tokenizer(name)(opening, add_special_tokens=False, verbose=False)["input_ids"])
 
     text = texts.default(encode, length, count)
-    names = text.name.removeprefix(f"{texts.DEFAULT_TEXT}: ").split(", ")
-    return dict(zip(names, torch.tensor(text.samples), strict=True))
+    return dict(zip(text.addresses, torch.tensor(text.samples), strict=True))
 
 
 def prefill(model: Any, tokens: Tensor, past: Any = None) -> Any:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from experiments import long_input
-from experiments._checkpoints import PYTHIA, missing
+from experiments._checkpoints import PYTHIA
 from experiments.attention import Band
-from experiments.experiment import Experiment, Row
+from experiments.experiment import Row
 from experiments.long_input import MINIATURE, Arm, Input, Sizes, make_input
 from experiments.pretrained import load
 from posenc import Linear, Ntk, Scaling, Yarn, rope_frequencies
@@ -60,13 +60,4 @@ def _row(arm: str, document: str, source: Input, sizes: Sizes) -> Row:
     return long_input.row(arm, ARMS[arm], document, source, sizes)
 
 
-EXPERIMENT = Experiment(
-    settings=lambda: long_input.settings(ARMS),
-    units=[{"arm": arm, "seed": seed} for arm in ARMS for seed in range(long_input.DOCUMENTS)],
-    measure=measure,
-    tolerances=long_input.TOLERANCES,
-    arm=lambda row: row["arm"],
-    miniatures=miniatures,
-    miniature_tolerances=long_input.TOLERANCES,
-    skip=lambda: missing(PYTHIA),
-)
+EXPERIMENT = long_input.experiment(ARMS, measure, miniatures)

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from experiments import long_input
-from experiments._checkpoints import PYTHIA, missing
 from experiments.attention import Edit
-from experiments.experiment import Experiment, Row
+from experiments.experiment import Row
 from experiments.long_input import MINIATURE, Arm, Sizes, make_input
 from experiments.remapping import rerope, scaled
 from posenc import Yarn
@@ -59,13 +58,4 @@ def miniatures() -> dict[str, Row]:
     return {arm: long_input.row(arm, swap, *source, MINIATURE) for arm, swap in ARMS.items()}
 
 
-EXPERIMENT = Experiment(
-    settings=lambda: long_input.settings(ARMS),
-    units=[{"arm": arm, "seed": seed} for arm in ARMS for seed in range(long_input.DOCUMENTS)],
-    measure=measure,
-    tolerances=long_input.TOLERANCES,
-    arm=lambda row: row["arm"],
-    miniatures=miniatures,
-    miniature_tolerances=long_input.TOLERANCES,
-    skip=lambda: missing(PYTHIA),
-)
+EXPERIMENT = long_input.experiment(ARMS, measure, miniatures)

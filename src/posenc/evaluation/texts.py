@@ -24,6 +24,8 @@ class Text:
     samples: list[list[int]]
     counts: Counter[int]
     """How often each token occurs in the text's opening part."""
+    addresses: tuple[str, ...] = ()
+    """The addresses that the samples of the default text come from, in order."""
 
 
 def digest(samples: list[list[int]]) -> str:
@@ -94,4 +96,5 @@ def default(encode: Encode, length: int, count: int) -> Text:
                 "give --text, fewer --samples or shorter --lengths"
             )
         samples.append(tokens[:length])
-    return Text(f"{DEFAULT_TEXT}: {', '.join(names)}", samples, Counter(encode(texts[queue[0]])))
+    counts = Counter(encode(texts[queue[0]]))
+    return Text(f"{DEFAULT_TEXT}: {', '.join(names)}", samples, counts, tuple(names))
