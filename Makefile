@@ -34,9 +34,10 @@ sync: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 
-# The code in docs/ runs in tests/examples, from the built site and its wheel.
+# mypy takes the core that the build leaves idle. The code in docs/ runs in tests/examples,
+# from the built site and its wheel.
 test: $(READY)
 	$(MAKE) -j2 lint build
 	$(PYTEST) README.md tests

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -6,6 +7,9 @@ from pathlib import Path
 import pytest
 
 pytest_plugins = ["tools.testing.plugin"]
+
+# At the default of 700, a quarter of the time that imports take goes into collecting garbage.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,8 @@ from tests.browser.reader import DEVICES, FIGURE_PAGES, READERS
 from tools.testing.local_site import launch, serve
 
 NO_BROWSER = (
-    "no Chromium found: install `chromium` with your package manager, or run "
-    "`.venv/bin/playwright install chromium`, or set CHROMIUM to the browser's path"
+    "no Chromium found: install `chromium-headless-shell` or `chromium` with your package "
+    "manager, or run `.venv/bin/playwright install chromium`, or set CHROMIUM to its path"
 )
 
 

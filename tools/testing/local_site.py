@@ -12,14 +12,29 @@ from pathlib import Path
 from playwright.sync_api import Browser, Playwright
 
 SUB_PATH = "/posenc/"
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+_BROWSERS = (
+    "chromium-headless-shell",  # the same engine without a window, in about half the time
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+)
+_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-gpu",  # else it emulates one
+]
 
 
 class _Handler(SimpleHTTPRequestHandler):
     def translate_path(self, path: str) -> str:
         inside = path.startswith(SUB_PATH)
         return super().translate_path("/" + path.removeprefix(SUB_PATH)) if inside else ""
+
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "max-age=600")  # so a tab compiles each script once
+        super().end_headers()
 
     def log_message(self, format: str, *args: object) -> None:
         pass
@@ -41,5 +56,5 @@ def launch(playwright: Playwright) -> Browser | None:
     named = os.environ.get("CHROMIUM")
     for name in [named] if named else [*_BROWSERS, playwright.chromium.executable_path]:
         if path := shutil.which(name):
-            return playwright.chromium.launch(executable_path=path, args=_QUIET)
+            return playwright.chromium.launch(executable_path=path, args=_FLAGS)
     return None
