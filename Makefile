@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 # One thread for each worker, and each file's tests in order on one worker.
-PYTEST := OMP_NUM_THREADS=1 POSENC_SITE=site $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+PYTEST := env OMP_NUM_THREADS=1 POSENC_SITE=site $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+NEED_THE_SITE := tests/browser tests/examples
 
 export NO_MKDOCS_2_WARNING := 1
 # Setup compiles only the modules that most runs import, and Python keeps others on first use.
 unexport PYTHONDONTWRITEBYTECODE
-.PHONY: serve setup build sync lint test test-core test-experiments test-browser test-install \
-	experiments reproduce benchmark
+.PHONY: serve setup build sync lint test test-site test-code test-core test-experiments \
+	test-browser test-install experiments reproduce benchmark
 
 serve: $(READY)
 	$(BIN)/mkdocs serve
@@ -36,11 +37,17 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	nice $(BIN)/mypy
 
-# mypy takes the core that the build leaves idle. The code in docs/ runs in tests/examples,
-# from the built site and its wheel.
+# Side by side, so that no core waits for the build or the browser. Those two set the pace, so
+# the rest run at a lower priority.
 test: $(READY)
-	$(MAKE) -j2 lint build
-	$(PYTEST) README.md tests
+	$(MAKE) -j3 lint test-site test-code
+
+# The code in docs/ runs in tests/examples, from the built site and its wheel.
+test-site: build
+	$(PYTEST) $(NEED_THE_SITE)
+
+test-code: $(READY)
+	nice $(PYTEST) README.md tests $(addprefix --ignore=,$(NEED_THE_SITE))
 
 test-core: lint build
 	$(PYTEST) -m "not experiment and not browser" README.md tests

@@ -1,10 +1,12 @@
-"""The time and the peak memory of `posenc evaluate`, each run in a process of its own."""
+"""The time and the peak memory of `posenc evaluate`, each run in a process with one thread."""
 
 import os
 import subprocess
 import sys
 import time
 from tempfile import TemporaryDirectory
+
+import torch
 
 from experiments import perplexity, record, retrieval
 
@@ -38,6 +40,8 @@ def measure(arguments: list[str]) -> record.Row:
 def main() -> None:
     import transformers  # noqa: F401  (so that the record names its version)
 
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")  # for the runs
+    torch.set_num_threads(1)  # for the record
     rows = []
     for settings, flags in RUNS:
         arguments = [settings["model"], "--revision", settings["revision"], *flags.split()]
