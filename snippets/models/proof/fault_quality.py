@@ -25,4 +25,11 @@ for model in {row["model"] for row in rows if "mode" in row}:
     rounding = max(change.pop(key) for key in sound)
     ratios.append(min(change.values()) / rounding)
 assert min(ratios) > 100
+loss = {
+    row["rotation"]: row["loss"]
+    for row in rows
+    if "SmolLM2" in row["model"] and row.get("mode") == "decoding"
+}
+assert abs(loss["wrong base"] - loss["transformers"]) < 0.05
+assert all(math.isfinite(row["loss"]) for row in rows if "mode" in row)
 print(f"least fault over rounding: {math.floor(min(ratios))}")

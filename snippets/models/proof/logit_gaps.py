@@ -23,3 +23,13 @@ for key in ("tokens", "steps", "tolerance", "pythia_float32_tolerance"):
     print(f"{key}: {settings[key]}")
 print(f"transformers: {result['versions']['transformers']}")
 print(f"cpu: {result['hardware']['cpu']}")
+print(f"seconds: {result['seconds']:.0f}")
+
+for run, rows in gap.items():
+    loose = run == ("pythia-70m", "float32")
+    limit = settings["pythia_float32_tolerance" if loose else "tolerance"]
+    for mode, count in (("prefill", "tokens"), ("decoding", "steps")):
+        assert rows["posenc", mode]["largest_change"] < limit
+        assert rows["posenc", mode]["same_top_token"] == settings[count]
+    itself = rows["transformers", "decoding"]["largest_change"]
+    assert (itself > settings["tolerance"]) == loose

@@ -48,3 +48,10 @@ report("Error at 2²⁰", "≤ 1e-06", *((f"{e:.1e}", e <= 1e-6) for e in worst)
 print(f"two calls: {speed_up('module time', 'fp32 decoding', 'two calls'):.2f}")
 (start,) = (r for r in rows if r["measure"] == "help")
 print(f"help: {start['median']:.2f}")
+
+for code in ours:
+    assert speed_up("module time", "fp32 decoding", code) > 1
+assert speed_up("module time", "fp32 decoding", "two calls") < 1
+for case in {case for kind, case, _ in t if kind == "compiled time"}:
+    gain = {c: t["module time", case, c] / t["compiled time", case, c] for c in ours}
+    assert gain["split-half"] > 1 and gain["adjacent"] < 1.25
