@@ -11,7 +11,7 @@ for axes, text in zip(both, ["dog bites man", "man bites dog"], strict=True):
     words = text.split()
     x = torch.tensor([embedding[word] for word in words])
     weights = (x @ x.T / 2**0.5).softmax(dim=-1)
-    axes.imshow(weights, cmap=UNSIGNED, vmin=0, vmax=2, aspect=0.6)
+    axes.imshow(weights, cmap=UNSIGNED, vmin=0, vmax=3, aspect=0.6)
     for m, n in torch.cartesian_prod(torch.arange(3), torch.arange(3)):
         label = f"{weights[m, n]:.2f}"
         axes.text(n, m, label, ha="center", va="center", color=UNSIGNED(1.0))

@@ -13,7 +13,7 @@ for axes, text in zip(both, ["dog bites man", "man bites dog"], strict=True):
     x = torch.tensor([embedding[word] for word in words])
     scores = (x @ x.T / 2**0.5).masked_fill(later, -torch.inf)
     weights = scores.softmax(dim=-1).masked_fill(later, torch.nan)
-    axes.imshow(weights, cmap=UNSIGNED, vmin=0, vmax=2, aspect=0.6)
+    axes.imshow(weights, cmap=UNSIGNED, vmin=0, vmax=3, aspect=0.6)
     for m, n in later.nonzero():
         axes.text(n, m, "hidden", ha="center", va="center", style="italic")
     for m, n in (~later).nonzero():

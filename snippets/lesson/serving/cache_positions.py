@@ -7,7 +7,7 @@ from posenc.plotting import COLORS, FAINT, panels
 m, keys = 5, range(5)
 cases = {
     "Correct": (m, list(keys)),
-    "Table restarted at zero": (0, list(keys)),
+    "Positions restarted at zero": (0, list(keys)),
     "Cached keys rotated again": (m, [2 * n for n in keys]),
 }
 figure, (axes,) = panels(height=3.1)
