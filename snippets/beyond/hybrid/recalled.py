@@ -42,6 +42,7 @@ for scheme in ("hybrid, no window", "hybrid, global rope", "t5"):
 for scheme in ("sinusoid", "learned"):
     assert max(right[scheme, 128]) < 70 < min(right["rope", 128])
 assert max(cropped) < 20
+assert mean(steps["alibi"]) > mean(steps["hybrid"])
 print(f"none near: {mean(right['none', 64]):.0f}%")
 print(f"none steps: {max(steps['none']):,}")
 print(f"cropped: {mean(cropped):.0f}%")

@@ -44,3 +44,9 @@ for arm in "self-extend", "rerope":  # in every document
 assert found["rerope"].sum() >= found["short input"].sum()
 assert not right["cropped"][:, :10].any()
 assert not right["window"][read("window", "distances") > 1024].any()
+assert (loss["rope"] - loss["cropped"]).exp().min() > 5
+assert 1 < (loss["window"] - loss["cropped"]).exp().max() < 1.3
+assert right["rerope"][:, :10].float().mean() > 0.8
+assert found["short input"].sum() > 0.75 * right["short input"].numel()
+totals = [found[arm].sum() for arm in ("yarn", "ntk", "self-extend", "rerope")]
+assert totals == sorted(totals)

@@ -34,4 +34,5 @@ rotated = read("smollm", "renumber and rotate")
 assert (rotated - read("smollm", "keep first")).abs().max() < 0.01
 for arm in "keep first, late", "renumber only":
     assert (read("smollm", arm) > rotated + 0.3).all()
+assert (read("smollm", "evict oldest") - read("smollm", "keep first, late")).exp().min() > 3
 print(f"minutes: {result['seconds'] / 60:.0f}")

@@ -42,6 +42,7 @@ print(f"minutes: {result['seconds'] / 60:.0f}")
 growth = {arm: e[:, -1] - e[:, at(1024)] for arm, e in entropy.items()}
 assert growth["rerope"].min() > 0.4 and growth["window"].abs().max() < 0.1
 assert (entropy["yarn, no factor"] > entropy["rope"]).all()
+assert (entropy["yarn, sharper"] < entropy["yarn, no factor"]).all()
 for sharp, flat in ("sharper", "no factor"), ("no factor", "flatter"):
     sharp, flat = f"yarn, {sharp}", f"yarn, {flat}"  # in every document
     assert (loss[sharp] < loss[flat]).all() and (found[sharp] > found[flat]).all()

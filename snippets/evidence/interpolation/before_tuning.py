@@ -9,7 +9,7 @@ from posenc.plotting import COLORS, INK, panels
 rows = [row for row in load_results("interpolation")["rows"] if not row["steps"]]
 middles = range(8, 256, 16)
 labels = {  # and where each is written
-    "none": ("unscaled", 94, 2.5),
+    "none": ("unscaled", 222, 3.68),
     "linear": ("linear", 30, 2.9),
     "ntk": ("NTK", 178, 2.3),
     "yarn": ("YaRN", 220, 1.72),

@@ -35,6 +35,7 @@ unpermuted = gaps("yarn", "yarn", "not permuted").max()
 print(f"in the file: {in_file:.3f}\nnot permuted: {unpermuted:.1f}")
 assert in_file < wrong.min() / 10 and unpermuted > wrong.min()
 refusal = rows["llama.cpp", "yarn", "no override"]["refused"]
+assert "exceeds the available context size (8192 tokens)" in refusal
 print("refused:", refusal.partition(",")[0])
 print(f"longest: {lengths.max():,}")
 print(f"minutes: {result['seconds'] / 60:.0f}")

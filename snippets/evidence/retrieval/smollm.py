@@ -45,3 +45,8 @@ for task in ("retrieval", "answer"):
     plain, yarn = (rows[task, s, 1024] for s in ("none", "yarn:2"))
     assert yarn["right"] >= plain["right"] - 2
 assert rows["answer", "none", 12288]["right"] <= answered["no_evidence"]
+assert rows["retrieval", "yarn:2", 12288]["right"] > 54
+for task in ("retrieval", "answer"):  # within reach on a short input, and not by guessing
+    short = rows[task, "none", 1024]
+    assert short["right"] > 54 and short["no_evidence"] < 15
+assert rows["answer", "yarn:2", 8192]["interval"][0] < answered["interval"][1]  # could be chance

@@ -49,6 +49,14 @@ assert min(ratios("whole", "cap fast")) > 1.5
 assert max(ratios("whole", "cap fast", ("whole", "none"))) < 0.5
 for arm in ("hold fast at 0", "hold fast at 1/2", "hold fast at 3/4", "shift fast"):
     assert min(ratios("last", arm, ("last", "cap fast"))) > 1.2
+held = [("last", f"hold fast at {place}") for place in ("1/2", "3/4", "0")]
+assert sorted(held, key=lambda key: mean(loss[key])) == held  # the order of their sums
+assert min(ratios("last", "shift fast", ("last", "none"))) > 1
+assert min(ratios("last", "cap 7", ("last", "none"))) > 0.9
+for arm in ("none", "cap slow", "cap fast"):  # the cheaper test agrees with the whole one
+    assert all(0.9 < ratio < 1.1 for ratio in ratios("last", arm, ("whole", arm)))
+assert far_share(("whole", "cap slow")) < 0.05 and far_share(("whole", "none")) > 0.4
+assert mean(loss["whole", "cap slow"]) > mean(loss["whole", "cropped"]) - 0.02
 assert min(ratios("inside", "shift slow", ("inside", "none"))) > 10
 for arm in ("shift fast", "cap fast", "cap slow"):
     assert all(0.98 < ratio < 1.15 for ratio in ratios("inside", arm, ("inside", "none")))

@@ -18,3 +18,7 @@ lowest = min(range(0, 4096, 50), key=lambda distance: terms(distance)[6])
 print(f"pair 6 is lowest near: {lowest:,}")
 for distance in (0, 1024, 1536, 2047):
     print(f"pairs 0-5 at {distance}: {terms(distance)[:6].sum():+.1f}")
+
+assert 2048 < lowest < 3072
+assert terms(2047)[:6].sum() < 0 and terms(1024)[:6].sum() < 0
+assert 0 < terms(1536)[:6].sum() < terms(0)[:6].sum()

@@ -55,3 +55,6 @@ assert min(costs("stop, long", "16-31")) > 0.2
 assert min(share["previous"]) > 0.5 and max(share["copying"]) < 0.1
 for distance in settings["distances"]:
     assert max(costs("copy", "0-7", distance)) < 0.5 < 1 < min(costs("copy", "24-31", distance))
+    copying = {arm: mean(costs("copy", arm, distance)) for arm in ("8-15", "16-23", "24-31")}
+    assert max(copying, key=copying.get) == "24-31"  # on the mean of the documents
+assert max(costs("stop, long", "24-31")) < 0.2

@@ -1,3 +1,4 @@
+from itertools import pairwise
 from math import exp
 from statistics import mean
 
@@ -11,6 +12,9 @@ print(f"step: {table['step']}")
 print(f"first row ratio: {table['norms'][0] / table['norms'][1]:.1f}")
 print(f"three: {sum(table['variance'][:3]):.0%}")
 print(f"sixteen: {sum(table['variance'][:16]):.1%}")
+assert sum(table["variance"][:3]) > 0.85
+for curve in zip(*table["coordinates"], strict=True):  # smooth: each step is a small one
+    assert max(abs(a - b) for a, b in pairwise(curve)) < 0.25 * (max(curve) - min(curve))
 
 ((layer, head),) = {(row["layer"], row["head"]) for row in rows}  # the same in every document
 print(f"layer: {layer}\nhead: {head}")
@@ -30,6 +34,7 @@ weight, loss = (
     for key in ("weight", "loss")
 )
 assert min(weight["shuffled tokens"]) > 0.9 and max(weight["shuffled rows"]) < 0.2
+assert min(weight["as trained"]) > 0.9 and max(weight["3 components"]) < 0.6
 assert min(loss["3 components"]) > max(loss["as trained"]) + 1
 assert abs(mean(loss["16 components"]) - mean(loss["as trained"])) < 0.01
 print(f"weight: {mean(weight['as trained']):.2f}")

@@ -16,18 +16,18 @@ def on_targets(head, gap=0, base=100_000, layout="split-half", scaling=None):
 
 
 heads = load_results("real_head")["rows"]
-print(" " * 26, *(f"{head['kind']:>8}" for head in heads))
+print(f"{'previous':>28}  near   far")
 for name, change in {
     "as trained": {},
     "wrong layout": {"layout": "adjacent"},
     "linear scaling": {"scaling": Linear(4)},
     "base 10,000": {"base": 10_000},
-    "gap of 2,000": {"gap": 2000},
-    "gap of 2,000, base 10,000": {"gap": 2000, "base": 10_000},
-    "gap of 32,000": {"gap": 32_000},
-    "gap of 32,000, NTK scaling": {"gap": 32_000, "scaling": Ntk(4)},
+    "gap 2,000": {"gap": 2000},
+    "gap 2,000, base 10,000": {"gap": 2000, "base": 10_000},
+    "gap 32,000": {"gap": 32_000},
+    "gap 32,000, NTK": {"gap": 32_000, "scaling": Ntk(4)},
 }.items():
-    print(f"{name:26}", *(f"{on_targets(h, **change):8.2f}" for h in heads))
+    print(f"{name:22}", *(f"{on_targets(h, **change):5.2f}" for h in heads))
 
 previous, near, far = heads
 assert on_targets(previous, layout="adjacent") < 0.1
@@ -35,3 +35,7 @@ assert on_targets(previous, scaling=Linear(4)) < 0.1
 assert on_targets(far, 2000, base=10_000) < 0.1 < on_targets(far, 2000)
 assert on_targets(previous, 32_000) < 0.5
 assert on_targets(previous, 32_000, scaling=Ntk(4)) > 0.7
+assert on_targets(far, 32_000, scaling=Ntk(4)) < 0.1
+assert on_targets(near, 2000) < 0.1
+assert all(on_targets(h, base=10_000) > 0.7 * on_targets(h) for h in heads)
+assert all(on_targets(h, scaling=Linear(4)) > 0.9 * on_targets(h) for h in (near, far))
