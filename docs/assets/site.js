@@ -19,6 +19,7 @@ function markWideTables() {
     box.classList.remove("wide");
     if (box.querySelector("table").offsetWidth <= box.clientWidth) continue;
     box.classList.add("wide");
+    box.classList.toggle("tall", box.scrollHeight > box.clientHeight + 1);
     box.tabIndex = 0;
     box.scrollTo(scrollLeft, scrollTop);
   }

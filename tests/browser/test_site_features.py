@@ -103,7 +103,7 @@ def test_a_wide_table_keeps_its_header_and_first_column_in_view(tab, site):
     page = tab("phone")
     page.goto(site + "models/table/")
     box = page.locator(".md-typeset__scrollwrap").first
-    assert "sideways" in box.evaluate("box => getComputedStyle(box, '::before').content")
+    assert "sideways and down" in box.evaluate("box => getComputedStyle(box, '::before').content")
     box.evaluate("box => { box.scrollIntoView({block: 'center'}); box.scrollTo(150, 150); }")
     assert box.evaluate("box => box.scrollLeft > 0 && box.scrollTop > 0")
     frame = box.bounding_box()

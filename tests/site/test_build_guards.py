@@ -87,7 +87,7 @@ def test_a_sound_project_builds_with_its_values_formulas_and_outputs(project, mo
     assert 'data-md-component="source"' not in page  # with it, the theme calls GitHub's API
     assert 'href="/posenc/clinic/"' in (project.root / "site/404.html").read_text()
     assert "The ratio is 0.125" in page
-    assert "<mn>0.125</mn>" in page
+    assert "<mn>0.125</mn></math>,</span>" in page  # the comma stays on the formula's line
     assert "an input of −0.5" in page
     assert 'href="reference/references/#paper"' in page
     notebook = (project.root / "site/lesson/book/index.html").read_text()

@@ -94,6 +94,7 @@ def on_page_content(html: str, page: Page, config: MkDocsConfig, files: Files) -
     _warn([f"{source}: {problem}" for problem in broken])
     _Build.math |= formulas.characters(html)
     html = markup.link_api_names(markup.mark_code(html, _Build.site))
+    html = markup.keep_together(html)
     if source in _Build.notebooks:
         html = markup.offer_notebook(html, _notebook_name(source), _Build.site)
     return figures.embed_interactive(figures.embed(html, _Build.figures, base), base)

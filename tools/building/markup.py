@@ -14,6 +14,12 @@ def mark_code(html: str, site: str) -> str:
     return re.sub(r'<div (?=class="[^"]*language-py)', "<div data-search-exclude ", html)
 
 
+def keep_together(html: str) -> str:
+    """No line breaks inside a flag, or between a formula and the punctuation after it."""
+    pieces = r"<code>--[\w-]+</code>|<math>(?:(?!</math>).)*</math>[,.;:?)]+"
+    return re.sub(pieces, r'<span class="unbroken">\g<0></span>', html)
+
+
 def offer_notebook(html: str, filename: str, site: str) -> str:
     link = f'<a href="{filename}" download data-site="{escape(site)}">Download as a notebook</a>'
     return html.replace("</h1>", f'</h1><p class="notebook" data-search-exclude>{link}</p>', 1)
