@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from experiments.experiment import Row, Tolerance
+from experiments.experiment import Row, Tolerance, Tolerances
 
 _ABSENT = "(absent)"
 
@@ -26,14 +26,15 @@ class Gap(NamedTuple):
 
 
 def gaps(
-    recorded: Mapping[str, Row], found: Mapping[str, Row], tolerances: Mapping[str, Tolerance]
+    recorded: Mapping[str, Row], found: Mapping[str, Row], tolerances: Tolerances
 ) -> list[Gap]:
     """One gap for every value of the named rows, the largest share of its tolerance first."""
     result: list[Gap] = []
     for name in {**recorded, **found}:
         old, new = recorded.get(name, {}), found.get(name, {})
+        by_key = tolerances(old or new) if callable(tolerances) else tolerances
         for key in old | new:
-            tolerance = tolerances.get(key, Tolerance())
+            tolerance = by_key.get(key, Tolerance())
             values = old.get(key, _ABSENT), new.get(key, _ABSENT)
             result += _gaps(f"{name}, {key}", *values, tolerance)
     return sorted(result, key=_share, reverse=True)

@@ -20,6 +20,9 @@ class Tolerance:
     relative: float = 0.0
 
 
+Tolerances = Mapping[str, Tolerance] | Callable[[Row], Mapping[str, Tolerance]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
     """Rows hold what was measured. Means, ratios and verdicts are left to the page's snippet."""
@@ -33,8 +36,11 @@ class Experiment:
     measure: Callable[..., list[Row]]
     """The rows of one unit. The record lists them in the order of `units`."""
 
-    tolerances: Mapping[str, Tolerance]
-    """By key of a row, for every number under that key. Other keys must match exactly."""
+    tolerances: Tolerances
+    """By key of a row, for every number under that key. Other keys must match exactly.
+
+    Where rounding moves some rows far more than others, give a function of the recorded row.
+    """
 
     arm: Callable[[Row], str]
     """The arm that a row belongs to, such as its scheme or its scaling."""

@@ -93,16 +93,27 @@ def settings() -> dict[str, object]:
     }
 
 
+def tolerances(row: Row) -> dict[str, Tolerance]:
+    """This training is chaotic, even in float64, so another CPU acts much like another seed.
+
+    Moving every initial weight to the next float changed a quarter's count, of about 32, by up to
+    2 for ALiBi and the hybrid. For the models that fail on long inputs, it changed by up to 6 at
+    the training length and 17 beyond it.
+    """
+    holds, trained = row["scheme"] in ("alibi", "hybrid"), row["length"] == LENGTHS[0]
+    return {
+        "steps": Tolerance(300),  # one repeat of a stage
+        "validation": Tolerance(0.1),
+        "right": Tolerance(4 if holds else 10 if trained else 22),
+        "right_cropped": Tolerance(16),
+    }
+
+
 EXPERIMENT = Experiment(
     settings=settings,
     units=[{"scheme": scheme, "seed": seed} for scheme in MODELS for seed in SEEDS],
     measure=measure,
-    tolerances={
-        "steps": Tolerance(300),
-        "validation": Tolerance(0.05),
-        "right": Tolerance(4),
-        "right_cropped": Tolerance(4),
-    },
+    tolerances=tolerances,
     arm=itemgetter("scheme"),
     miniatures=lambda: {scheme: miniature(scheme) for scheme in MODELS},
     miniature_tolerances={

@@ -6,7 +6,8 @@ import pytest
 import torch
 from torch.nn.functional import one_hot
 
-from experiments import hybrid, recall
+from experiments import hybrid, recall, record
+from experiments.comparison import gaps
 from experiments.recall_task import KEYS, PAIRS, VOCABULARY, distances
 
 
@@ -63,3 +64,12 @@ def test_a_stage_is_repeated_until_it_is_learned(bar, steps, monkeypatch):
     monkeypatch.setattr(recall, "LEARNED", bar)
     recipe = replace(recall.STAGES[0][0], steps=2, warmup=1)
     assert recall.learn(model_of("rope"), 0, [(recipe, 3)])["steps"] == steps
+
+
+@pytest.mark.parametrize(("scheme", "agrees"), [("hybrid", False), ("alibi", False), ("t5", True)])
+def test_only_a_model_that_fails_may_move_by_five_answers(scheme, agrees):
+    rows = record.load("recall")["rows"]
+    row = next(row for row in rows if (row["scheme"], row["length"]) == (scheme, 1024))
+    moved = row | {"right": [count - 5 for count in row["right"]]}
+    every = gaps({"row": row}, {"row": moved}, recall.EXPERIMENT.tolerances)
+    assert all(gap.agrees for gap in every) == agrees
