@@ -6,8 +6,7 @@ import pytest
 import torch
 from torch.nn.functional import one_hot
 
-from experiments import hybrid, recall, record
-from experiments.comparison import gaps
+from experiments import comparison, hybrid, recall, record
 from experiments.recall_task import KEYS, PAIRS, VOCABULARY, distances
 
 
@@ -71,5 +70,5 @@ def test_only_a_model_that_fails_may_move_by_five_answers(scheme, agrees):
     rows = record.load("recall")["rows"]
     row = next(row for row in rows if (row["scheme"], row["length"]) == (scheme, 1024))
     moved = row | {"right": [count - 5 for count in row["right"]]}
-    every = gaps({"row": row}, {"row": moved}, recall.EXPERIMENT.tolerances)
+    every = comparison.gaps({"row": row}, {"row": moved}, recall.EXPERIMENT.tolerances)
     assert all(gap.agrees for gap in every) == agrees
