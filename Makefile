@@ -8,6 +8,8 @@ NEED_THE_SITE := tests/browser tests/examples
 export NO_MKDOCS_2_WARNING := 1
 # Setup compiles only the modules that most runs import, and Python keeps others on first use.
 unexport PYTHONDONTWRITEBYTECODE
+OFTEN_IMPORTED := fontTools.subset, griffe, hypothesis, ipykernel.ipkernel, matplotlib.pyplot, \
+	nbconvert, networkx, pandas, playwright.sync_api, pytest
 .PHONY: serve setup build sync lint test test-site test-code test-core test-experiments \
 	test-browser test-install experiments reproduce benchmark
 
@@ -22,7 +24,8 @@ $(READY): requirements.txt pyproject.toml
 	make $(MAKECMDGOALS) PYTHON=python3.12" % sys.version_info[:3])'
 	$(PYTHON) -m tools.testing.environment .venv
 	$(BIN)/pip install --disable-pip-version-check --no-compile --quiet -r requirements.txt
-	$(BIN)/python -c 'import transformers.models.llama.modeling_llama'
+	$(BIN)/python -c 'import $(OFTEN_IMPORTED)' & \
+	$(BIN)/python -c 'import transformers.models.llama.modeling_llama' && wait $$!
 	@touch $@
 
 build: $(READY)

@@ -12,6 +12,10 @@ pytest_plugins = ["tools.testing.plugin"]
 gc.set_threshold(100_000)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what the test files imported stays, so the collector need not visit it
+
+
 @pytest.fixture(scope="session")
 def checkpoint():
     """`checkpoint(name, revision)` is the model's local folder, or a skip if the hub refuses."""

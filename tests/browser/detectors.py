@@ -198,6 +198,7 @@ def inspect(page, address, site, auditor=None):
     Without an `auditor` the whole page is audited in place, with its header, menus and footer.
     """
     watcher = Watcher(page, site)
+    page.evaluate("document.body.style.display = 'none'")  # else the last page is laid out again
     page.set_viewport_size(DEVICES["desktop"]["viewport"])
     page.goto(site + address)
     page.evaluate(_FETCH_PICTURES)

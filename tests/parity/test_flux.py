@@ -1,11 +1,13 @@
 import torch
-from diffusers.models.embeddings import apply_rotary_emb
-from diffusers.models.transformers.transformer_flux import FluxPosEmbed
 
 from posenc import AxialRotary, Rotary
 
 
 def test_axial_rotary_is_the_rotation_of_flux_and_pair_axes_is_not():
+    # Here, so that only the worker which runs this test pays for the import.
+    from diffusers.models.embeddings import apply_rotary_emb
+    from diffusers.models.transformers.transformer_flux import FluxPosEmbed
+
     torch.manual_seed(0)
     text = torch.zeros(3, 3)
     image = torch.cartesian_prod(torch.ones(1), torch.arange(64.0)[::9], torch.arange(5.0) / 2)
