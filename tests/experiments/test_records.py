@@ -2,11 +2,12 @@
 
 import json
 import re
+from itertools import groupby
 
 import pytest
 
 from experiments import record
-from experiments.experiment import names
+from experiments.experiment import find, names
 
 NAMES = sorted({path.stem for path in record.RESULTS.iterdir()} - {"models"})
 
@@ -49,6 +50,27 @@ def test_the_checksum_catches_an_edit(name, part, tmp_path):
     (tmp_path / f"{name}.json").write_text(json.dumps(result))
     with pytest.raises(ValueError, match=f"{name}.json was altered"):
         record.load(name, tmp_path)
+
+
+def in_the_order_of_the_units(name, rows):
+    """Judged by the arguments of `measure` that the rows repeat."""
+    units = record.as_saved(find(name).units)
+    keys = [key for key in units[0] if all(key in row for row in rows)]
+
+    def order(items):
+        return [values for values, _ in groupby([item[key] for key in keys] for item in items)]
+
+    return order(rows) == order(units)
+
+
+@pytest.mark.parametrize("name", names())
+def test_the_rows_are_in_the_order_in_which_reproduce_compares_them(name):
+    assert in_the_order_of_the_units(name, read(name)["rows"])
+
+
+def test_rows_in_another_order_are_caught():
+    by_task = sorted(read("retrieval")["rows"], key=lambda row: row["task"])
+    assert not in_the_order_of_the_units("retrieval", by_task)
 
 
 def test_line_ends_and_indentation_are_no_edit(tmp_path):

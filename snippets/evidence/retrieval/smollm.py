@@ -1,6 +1,7 @@
 from posenc import load_results
 
 result = load_results("retrieval")
+result["rows"].sort(key=lambda row: row["task"] == "answer")
 
 print("| Task | Scaling | Length | Right | 95% interval | By fifth |")
 print("|---|---|--:|--:|--:|--:|")
