@@ -16,6 +16,7 @@ RECIPE = Recipe()
 EDGES = (0, 16, 32, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024)
 WINDOWS_PER_DOCUMENT = 4
 STRIDE = 16
+LOSSES = ("full", "cropped", "by_context")
 
 
 def measure(scheme: str, seed: int) -> list[Row]:
@@ -71,14 +72,22 @@ def miniature(scheme: str) -> Row:
     return losses | {"logits": scoring.last_logits(model, window[:-1])}
 
 
-LOSSES = ("full", "cropped", "by_context")
+def tolerances(row: Row) -> dict[str, Tolerance]:
+    """Training magnifies rounding. Each is about twice the largest gap that rounding has given.
+
+    To try other CPU kernels, set ATEN_CPU_CAPABILITY or MKL_CBWR. Two of the sinusoid's seeds are
+    the most sensitive: moving each initial weight to the next float changes their collapsed loss,
+    past the training length, by up to 0.06.
+    """
+    whole = Tolerance(0.1 if row["scheme"] == "sinusoid" else 0.02)
+    return dict.fromkeys(LOSSES, Tolerance(0.02)) | {"full": whole}
+
+
 EXPERIMENT = Experiment(
     settings=settings,
     units=[{"scheme": scheme, "seed": seed} for scheme in SCHEMES for seed in SEEDS],
     measure=measure,
-    # Training magnifies rounding. This is about twice the largest gap that other CPU kernels gave
-    # for RoPE (set ATEN_CPU_CAPABILITY or MKL_CBWR to try them).
-    tolerances=dict.fromkeys(LOSSES, Tolerance(0.02)),
+    tolerances=tolerances,
     arm=itemgetter("scheme"),
     miniatures=lambda: {scheme: miniature(scheme) for scheme in SCHEMES},
     miniature_tolerances=dict.fromkeys((*LOSSES, "logits"), Tolerance(2e-4)),
