@@ -129,9 +129,9 @@ class Yarn(Scaling):
         beta_slow: A pair with fewer turns than this is interpolated in full.
         truncate: Round the ends of the blend outward to whole pairs.
         attention_factor: Sets `gain` directly. By default it is 1 + ln(factor) / 10.
-        mscale: With `mscale_all_dim`, makes `gain` a ratio of two such terms, whose
-            logarithms these two weight. Either one alone has no effect.
-        mscale_all_dim: The weight in the ratio's denominator.
+        mscale: If `mscale_all_dim` is set too, `gain` is
+            (1 + mscale × ln(factor) / 10) / (1 + mscale_all_dim × ln(factor) / 10).
+        mscale_all_dim: See `mscale`. Either one alone has no effect.
 
     Examples:
         >>> round(Yarn(4, 32768).gain, 3)

@@ -85,8 +85,9 @@ def _compare(
     )
     call = "one token" if size == 1 else f"{size:,} tokens"
     return (
-        f"With a cache, the logits first leave those of a full pass at position {first:,}, in a "
-        f"call of {call} after {stop - size:,}, and differ by up to {percent(gap.max())}."
+        f"With a cache, the logits differ from those of a full pass by up to {percent(gap.max())}. "
+        f"They first differ at position {first:,}, in a call that adds {call} to a cache of "
+        f"{stop - size:,}."
     ) + (gap.max().item() < 0.01) * (
         " A cache that is stored in fewer bits can do that much: if yours is, pass tolerance=."
     )
@@ -125,6 +126,6 @@ def _name_decoding_fault(model: Model, tolerance: Tolerance, evidence: str) -> P
     whole, stepped = (torch.cat([model(row, sizes) for row in pairs]) for sizes in ([2], [1, 1]))
     copies = model(pairs[0][:, [0, 0]], [1, 1])
     if _differ(whole, stepped, tolerance) and not _differ(copies[:, :1], copies[:, 1:], tolerance):
-        hint = "That starts with the second token, as when new tokens get the wrong position."
+        hint = "That is the second token, which suggests that new tokens get the wrong position."
         return Problem(Kind.OFFSET_LOST, f"{evidence} {hint}")
     return Problem(Kind.CACHE, evidence)

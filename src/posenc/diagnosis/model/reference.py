@@ -104,8 +104,8 @@ def describe_agreement(plain: Trial, trials: list[Trial]) -> list[Finding]:
 def blame(plain: Trial, best: Trial, trials: list[Trial]) -> list[Finding]:
     """One problem for each part of the mistake that reproduces the model's logits."""
     evidence = (
-        f"The reference reproduces its logits when run with {best.words}. As it is, they differ "
-        f"by {percent(plain.mean_gap)} on average."
+        f"The logits differ from the reference's by {percent(plain.mean_gap)} on average. They "
+        f"match once the reference is run with {best.words}."
     )
     rivals = [
         trial.words
@@ -116,7 +116,7 @@ def blame(plain: Trial, best: Trial, trials: list[Trial]) -> list[Finding]:
         and _CLOSER * trial.mean_gap <= best.mean_gap
     ]
     if rivals:
-        evidence += f" It does so with {', or with '.join(rivals)} too."
+        evidence += f" They match with {', or with '.join(rivals)} too."
     return [Problem(kind, evidence) for kind in best.parts]
 
 

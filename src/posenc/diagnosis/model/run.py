@@ -47,11 +47,12 @@ def diagnose_model(
     tolerance: float | None = None,
     device: torch.device | str = "cpu",
 ) -> ModelDiagnosis:
-    """Check that a causal model gives the same logits however it is called, and a reference's.
+    """Check that a causal model gives the same logits however it is called.
 
-    It compares a full pass with decoding and with chunks, a padded row with the row alone, and a
-    request with itself after a longer one. A fault of the model, an exception included, goes into
-    the report and is never raised. For one rotation, use [`diagnose`][posenc.diagnose].
+    It compares a full pass with decoding and with chunks, and a padded row with the same row alone.
+    It also repeats a request after a longer one. Given a `reference`, it compares the two models.
+    Faults, including exceptions that the model raises, go into the report. To check a single
+    rotation function, use [`diagnose`][posenc.diagnose].
 
     Args:
         model: A causal model of `transformers`, or a function
@@ -60,8 +61,9 @@ def diagnose_model(
             first, then whatever the last call returned. `logits` is `(B, T, vocabulary)`.
         vocabulary: The number of token ids.
         reference: The model that this one should equal, in either form. A model of
-            `transformers` is also run with the usual mistakes, to name the one that was made.
-            It is left as it was, but no other thread may use its family meanwhile.
+            `transformers` is also run with each of the usual mistakes, to find one that gives
+            your logits. It is restored afterwards. Meanwhile, no other thread may run a model
+            of the same family.
         length: The longest input. The default is 600 tokens, or enough to cross a sliding
             window or an original length of up to 4,096 in a config of `transformers`. A model
             that ends before the default is probed to its end.

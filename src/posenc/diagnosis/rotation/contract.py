@@ -144,9 +144,9 @@ def _compare_axes(settings: Diagnosis, expected: Expected) -> list[Finding]:
     if not wrong:
         return []
     evidence = (
-        f"{len(wrong)} pairs follow another coordinate than the contract's, first pair "
-        f"{wrong[0]}. Its pairs follow {describe_axes(settings.pair_axes)}, and the contract's "
-        f"{describe_axes(expected.pair_axes)}."
+        f"{len(wrong)} pairs follow the wrong coordinate, starting with pair {wrong[0]}. Pair by "
+        f"pair, the function uses coordinates {describe_axes(settings.pair_axes)}. The contract "
+        f"uses {describe_axes(expected.pair_axes)}."
     )
     return [Problem(Kind.PAIR_AXES, evidence)]
 
