@@ -44,6 +44,7 @@ def run(names: Sequence[str], workers: int) -> Iterator[tuple[str, dict[str, Any
             _say(f"[{count}/{len(every)}] {name}, {_describe(name, unit)}: {outcome}")
             if all(name != other for other, _, _ in futures.values()):
                 yield name, _result(name) if _finished(name) else None
+        pool.shutdown()  # idle workers exit by themselves, and release their locks
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         for worker in multiprocessing.active_children():
