@@ -8,9 +8,6 @@ import pytest
 
 pytest_plugins = ["tools.testing.plugin"]
 
-# At the default of 700, a quarter of the time that imports take goes into collecting garbage.
-gc.set_threshold(100_000)
-
 
 def pytest_collection_finish():
     gc.freeze()  # what the test files imported stays, so the collector need not visit it

@@ -108,7 +108,8 @@ def on_post_build(config: MkDocsConfig) -> None:
         path = site / page_to_notebook.address(source) / _notebook_name(source)
         path.write_text(notebook, encoding="utf-8")
     wheel.build(_Build.root, site)
-    _warn(output.broken_links(site))
+    if config.strict:  # it parses every page again, which would slow each reload of `serve`
+        _warn(output.broken_links(site))
 
 
 def _notebook_name(source: str) -> str:
