@@ -126,6 +126,6 @@ def _name_decoding_fault(model: Model, tolerance: Tolerance, evidence: str) -> P
     whole, stepped = (torch.cat([model(row, sizes) for row in pairs]) for sizes in ([2], [1, 1]))
     copies = model(pairs[0][:, [0, 0]], [1, 1])
     if _differ(whole, stepped, tolerance) and not _differ(copies[:, :1], copies[:, 1:], tolerance):
-        hint = "That is the second token, which suggests that new tokens get the wrong position."
+        hint = "Even the second token goes wrong, which suggests that it gets the wrong position."
         return Problem(Kind.OFFSET_LOST, f"{evidence} {hint}")
     return Problem(Kind.CACHE, evidence)
